@@ -16,6 +16,7 @@ from bot.model.snapshot import Ref
 from bot.ports import PullRequests, Writer
 from bot.runtime.liveness import Watchdog
 from bot.runtime.log_throttle import ThrottledLog
+from bot.store.db.changes import POLL_EVERY
 from bot.store.db.database import Store
 from bot.store.db.errors import StoreAway
 from bot.store.transaction import ConflictError, Transaction
@@ -41,6 +42,7 @@ class FixExecutor:
         self._wake = wake
         self._not_before: dict[str, float] = {}
         self._guard_at = 0.0
+        self._is_idle = False  # No plan needs a step before the next guard.
         self._busy: set[Ref] = set()
         self._throttled_log = ThrottledLog(log)
         self.watchdog = Watchdog("fixes")
@@ -53,15 +55,18 @@ class FixExecutor:
                 for target, plans in (await self._ready()).items():
                     self._busy.add(target)
                     tasks.create_task(self._work_on(target, plans))
-                await changes.wait()
+                await changes.wait(max(POLL_EVERY, self._guard_at - time.monotonic() if self._is_idle else 0))
 
     async def _ready(self) -> dict[Ref, list[Plan]]:
         # Copy this first: a worker that ends during the read may store newer plans than those we get.
         busy, now = set(self._busy), time.monotonic()
         self._not_before = {id_: until for id_, until in self._not_before.items() if until > now}
         ready: dict[Ref, list[Plan]] = {}
+        self._is_idle = False
         with suppress(RetryableError):  # The store reports its own outage.
-            for plan in await self._store.run(self._due):
+            due = await self._store.run(self._due)
+            self._is_idle = not due
+            for plan in due:
                 if plan.id not in self._not_before and not plan.undone_by and plan.proposal.target not in busy:
                     ready.setdefault(plan.proposal.target, []).append(plan)
         return ready

@@ -14,6 +14,7 @@ from bot.model.settings.outlets import OutletSettings
 from bot.notify.notices import NoticeWriter
 from bot.notify.worker import DeliveryTiming, Worker
 from bot.ports import Outlet
+from bot.store.db.changes import IDLE, POLL_EVERY
 from bot.store.db.database import Store
 from bot.store.db.errors import StoreAway
 from bot.store.notices import NoticeQueue
@@ -44,10 +45,12 @@ class NoticeWorker(Worker):
         writing = asyncio.create_task(self._keep_writing())
         try:
             changes = self._store.subscribe()
+            writing.add_done_callback(lambda _: changes.wake())
             while not writing.done():
+                self._is_idle = False
                 with suppress(RetryableError):  # The store reports its own outage.
                     await self._send_all()
-                await changes.wait()
+                await changes.wait(IDLE if self._is_idle else POLL_EVERY)
             writing.result()
         finally:
             writing.cancel()
@@ -60,9 +63,11 @@ class NoticeWorker(Worker):
     async def _keep_writing(self) -> None:
         changes = self._store.subscribe()
         while True:
+            is_idle = False
             with suppress(RetryableError):
                 await asyncio.sleep(min(_REST * await self._store.run(self._catch_up), _LONGEST_REST))
-            await changes.wait()
+                is_idle = self._writer.is_idle
+            await changes.wait(IDLE if is_idle else POLL_EVERY)
 
     def _catch_up(self, tx: Transaction) -> float:
         """Returns the processor time that it took."""
@@ -80,7 +85,10 @@ class NoticeWorker(Worker):
                 await self._attempt(queued, beat)
 
     def _take(self, tx: Transaction) -> Queued | None:
-        return self._queue(tx).take()
+        queue = self._queue(tx)
+        queued = queue.take()
+        self._is_idle = queued is None and queue.is_idle()
+        return queued
 
     async def _attempt(self, queued: Queued, beat: Callable[[], None]) -> None:
         try:

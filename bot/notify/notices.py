@@ -23,13 +23,15 @@ class NoticeWriter:
         self._cluster, self._storm_size = config.cluster.name, config.incidents.storm_size
         self._settings, self._abilities = settings, abilities
         self._known: dict[str, Incident] = {}  # While these are held, the store need not parse them again.
+        self.is_idle = False  # Nothing is open, so time alone brings no news.
 
     def catch_up(self, tx: Transaction, *, is_start: bool = False) -> None:
         """Writes only what has changed, so it can be repeated at any time."""
         queue = tx.notices.of(self._cluster, self._settings.id)
         topics = {one.key: one for one in queue.topics()}
         self._known = self._read(tx, topics.values())
-        if not self._known and not topics:
+        self.is_idle = not self._known and not topics
+        if self.is_idle:
             return
         since = min(one.since for one in topics.values()) if topics else tx.now
         plans = tx.plans_released(self._cluster, (tx.now - since).total_seconds()) if self._abilities.thread else []

@@ -18,6 +18,7 @@ from bot.ports import Sink
 from bot.runtime.backoff import backoff
 from bot.runtime.liveness import Watchdog
 from bot.runtime.log_throttle import ThrottledLog
+from bot.store.db.changes import IDLE, POLL_EVERY
 from bot.store.db.database import Store
 from bot.store.db.errors import StoreAway
 from bot.store.transaction import Transaction
@@ -45,6 +46,7 @@ class Worker(ABC):
         self._timing = timing or DeliveryTiming()
         self._store = store
         self._send_at = 0.0
+        self._is_idle = False  # Nothing is left to send, now or later.
         self._failures = 0  # In a row, whichever deliveries they were.
         self._throttled_log, self._parked = ThrottledLog(log), ThrottledLog(log)
         self._work = name
@@ -110,9 +112,10 @@ class DeliveryWorker(Worker):
         changes = self._store.subscribe()
         await self._store.insist(lambda tx: tx.outbox.retry_all(self._cluster, self._sink.parts, only_parked=True))
         while True:
+            self._is_idle = False
             with suppress(RetryableError):  # The store reports its own outage.
                 await self.drain()
-            await changes.wait()
+            await changes.wait(IDLE if self._is_idle else POLL_EVERY)
 
     async def drain(self) -> None:
         while time.monotonic() >= self._send_at and (due := await self._store.run(self._next)):
@@ -136,6 +139,7 @@ class DeliveryWorker(Worker):
                     tx.outbox.hold(delivery)
                 case "drop":
                     tx.outbox.drop(delivery)
+        self._is_idle = tx.outbox.is_idle(self._cluster, self._sink.parts)
         return None
 
     async def _attempt(self, delivery: Delivery, view: IncidentView) -> None:

@@ -13,7 +13,7 @@ from bot.store.outbox import Outbox
 
 n, t = notices.c, topics.c
 
-# Each outlet looks for work every second, and building a statement costs more than running it.
+# Each outlet looks for work after every change, and building a statement costs more than running it.
 _other = notices.alias()
 _SAME_KEY = _other.c.cluster == n.cluster, _other.c.outlet == n.outlet, _other.c.key == n.key
 _NEXT_DUE = (
@@ -24,6 +24,7 @@ _NEXT_DUE = (
     .order_by(n.kind != "opened", n.position)
     .limit(1)
 )
+_PENDING = select(n.id).where(n.cluster == bindparam("cluster"), n.outlet == bindparam("outlet"), ~n.held).limit(1)
 
 
 class Notices:
@@ -113,6 +114,10 @@ class NoticeQueue:
                 return Queued(notice, row.failures)
             self._delete(n.id == row.id)  # Or it would hold back the rest of its key.
         return None
+
+    def is_idle(self) -> bool:
+        """Whether nothing will fall due unless something is written."""
+        return self._connection.scalar(_PENDING, self._names) is None
 
     def delivered(self, notice: Notice) -> None:
         self._delete(n.id == notice.id)

@@ -18,6 +18,12 @@ _MEMBERS_WAIT = 10  # Seconds for which changes to a card's members are gathered
 d = deliveries.c
 _IS_CARD = d.part.in_(CARDS)
 _IS_MADE_WITH_CARD = _IS_CARD | (d.part.in_(IN_THREAD) & d.part.not_in(BROADCASTS))
+_PENDING = (
+    select(d.key)
+    .where(d.cluster == bindparam("cluster"), d.part.in_(bindparam("parts", expanding=True)))
+    .where(d.due_at.is_not(None) | d.recheck_at.is_not(None))
+    .limit(1)
+)
 
 
 class Outbox:
@@ -97,6 +103,10 @@ class Outbox:
         if row is None:
             return None
         return _delivery(self._connection, row).but(recheck=row.recheck_at is not None and row.recheck_at <= self._now)
+
+    def is_idle(self, cluster: str, parts: Collection[MessageKind]) -> bool:
+        """Whether nothing will fall due unless something is written."""
+        return self._connection.scalar(_PENDING, {"cluster": cluster, "parts": list(parts)}) is None
 
     def of(self, incident: str) -> list[Delivery]:
         query = select(deliveries).where(d.incident == incident).order_by(d.key)
@@ -218,7 +228,7 @@ class Outbox:
         self._connection.execute(update(deliveries).where(d.key == delivery.key).values(values))
 
 
-@cache  # Each delivery worker asks every second, and building it takes far longer than running it.
+@cache  # A delivery worker asks after every change, and building it takes far longer than running it.
 def _next_due(parts: tuple[MessageKind, ...], edits: bool) -> Select[Any]:
     """New cards go first, the open before the resolved: nobody knows of those yet. A thread waits for its card."""
     cards, now = deliveries.alias(), bindparam("now", type_=d.due_at.type)

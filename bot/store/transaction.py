@@ -28,6 +28,10 @@ from bot.store.triage_inbox import Inbox
 from bot.store.views import Views
 
 _NAMED_ON_CARD = 3  # A shared cause with more members lists them in its thread.
+_DATA_VERSION = {
+    "sqlite": "SELECT total_changes(), data_version FROM pragma_data_version",  # Our own writes, and those of others.
+    "postgresql": "SELECT txid_current_snapshot()::text",
+}
 
 
 class ConflictError(Exception):
@@ -52,6 +56,10 @@ class Transaction:
         self.occurrences = Occurrences(connection, now)
         self.views = Views(connection, now)
         self.queries = Queries(connection)
+
+    def data_version(self) -> str:
+        """Differs after any process has written. On PostgreSQL, writes to the server's other databases count too."""
+        return str(self._connection.exec_driver_sql(_DATA_VERSION[self._connection.dialect.name]).one())
 
     def incident(self, id_: str) -> Incident | None:
         return next(iter(self._incidents(incidents.c.id == id_)), None)

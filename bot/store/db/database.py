@@ -9,11 +9,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
-from weakref import WeakSet
 
 from sqlalchemy.exc import DBAPIError
 
 from bot.store.db.backend import opened
+from bot.store.db.changes import Changes, Subscription
 from bot.store.db.errors import StoreAway, Unconfirmed
 from bot.store.db.turns import Turns
 from bot.store.transaction import Transaction
@@ -37,7 +37,7 @@ class Store:
         self._cluster, self._is_bot = cluster, is_bot
         self._failed_at = self._gave_up_at = self._reported_at = -math.inf
         self._turns = Turns()
-        self._signals: WeakSet[asyncio.Event] = WeakSet()
+        self._changes = Changes(partial(self.run, lambda tx: tx.data_version()))
 
     async def run(self, work: Callable[[Transaction], T]) -> T:
         """All of `work` is committed, or none of it, and no other transaction of the cluster runs meanwhile.
@@ -46,8 +46,7 @@ class Store:
         """
         result, news = await asyncio.wrap_future(self._turns.submit(partial(self._attempt, work, time.monotonic())))
         if news:
-            for signal in self._signals:
-                signal.set()
+            self._changes.announce()
         return result
 
     async def insist(self, work: Callable[[Transaction], T]) -> T:
@@ -95,22 +94,9 @@ class Store:
             log.error("Work waits, because %s (%s).", str(error), self._backend.name)
         self.trouble = str(error)
 
-    def subscribe(self) -> "Subscription":
-        self._signals.add(signal := asyncio.Event())
-        return Subscription(signal)
+    def subscribe(self) -> Subscription:
+        return self._changes.subscribe()
 
     def close(self) -> None:
         self._turns.close()
         self._backend.close()
-
-
-class Subscription:
-    def __init__(self, signal: asyncio.Event) -> None:
-        self._signal = signal
-
-    async def wait(self, seconds: float = 1) -> None:
-        """Wait until the outbox changes, but only briefly, since other processes write too."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._signal.wait()
-        self._signal.clear()
