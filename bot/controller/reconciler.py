@@ -81,6 +81,7 @@ class Reconciler:
         self._open: set[Ref] = set()  # Those with an open incident.
         self._undecided: set[Ref] = set()  # Those with unwell pods and no open incident.
         self._listed: set[Ref] = set()  # Those of the first listing that are not yet reconciled.
+        self._unchecked: set[Ref] = set()  # Those that were open at the start, and may be long over.
         self._listing_until = 0.0
         self._held_since: float | None = None
         self._is_link_due = False
@@ -93,9 +94,10 @@ class Reconciler:
 
     async def run(self) -> None:
         self._listing_until = time.monotonic() + _FIRST_LISTING
-        self._open = await self._store.insist(lambda tx: tx.groups.open_targets(self._config.cluster.name))
+        stored = await self._store.insist(lambda tx: tx.groups.open_targets(self._config.cluster.name))
+        self._open, self._unchecked = set(stored), set(stored)
         await self._store.insist(partial(set_aside_removed, config=self._config))
-        for target in sorted(self._open):
+        for target in stored:
             self.wake(target)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._observer.watch(self.wake))
@@ -117,6 +119,8 @@ class Reconciler:
         cluster, remind_at, link_at = self._config.cluster.name, 0.0, 0.0
         silences: list[str] | None = None
         waiting: list[str] = []
+        remind_every = min(_REQUEUE_AFTER, self._config.slack.remind_after / 10) or _REQUEUE_AFTER
+        changes = self._store.subscribe()
 
         def survey(tx: Transaction) -> tuple[list[str], list[str]]:
             active = [one.id for one in tx.silences.active(cluster)]
@@ -135,14 +139,15 @@ class Reconciler:
                 if self._may_place(waiting):
                     for first in range(0, len(waiting), self._batch):
                         await self._store.run(partial(self._place, ids=waiting[first : first + self._batch]))
-                # After a restart, what is stored as open may be long over.
-                if time.monotonic() >= remind_at and not self._listed:
-                    await self._store.run(self._dispatcher.remind)
-                    remind_at = time.monotonic() + min(_REQUEUE_AFTER, self._config.slack.remind_after / 10)
+                if time.monotonic() >= remind_at:
+                    await self._store.run(partial(self._dispatcher.remind, unchecked=self._unchecked.copy()))
+                    remind_at = time.monotonic() + remind_every
             except RetryableError as error:
                 log.warning("Cannot dispatch: %s", error)
                 await asyncio.sleep(self._retry)
             await asyncio.sleep(self._tick if waiting else 2 * self._tick)
+            if not (waiting or silences or self._open):
+                await changes.wait(min(link_at, remind_at) - time.monotonic())
 
     def _place(self, tx: Transaction, ids: Sequence[str]) -> None:
         self._dispatcher.place(tx, ids, self._undecided.copy() if ids else ())  # The store has its own thread.
@@ -171,6 +176,7 @@ class Reconciler:
                 if wait:
                     self._add(target, wait)
                 self._listed.discard(target)
+                self._unchecked.discard(target)
 
     def _interval(self, target: Ref) -> float:
         spread = min(len(self._open) / _ROUTINE_PER_SECOND, _LONGEST_INTERVAL) if target in self._open else 0

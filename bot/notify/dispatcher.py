@@ -230,7 +230,8 @@ class Dispatcher:
         if incident.context.usage and incident.state == "open" and incident.placement.at and not incident.parent_id:
             self._want(tx, incident, "chart")
 
-    def remind(self, tx: Transaction) -> None:
+    def remind(self, tx: Transaction, unchecked: Collection[Ref] = ()) -> None:
+        """Nobody is reminded on account of a target that is `unchecked`."""
         if not (after := self._config.slack.remind_after):
             return
         before, silences = tx.now - timedelta(seconds=after), tx.silences.active(self._cluster)
@@ -239,7 +240,7 @@ class Dispatcher:
             hosts = Hosts(tx, self._cluster)
             tops = [top for top in tops if not hosts.is_reported(top)]
         for top in tops:
-            if needs_reminder([top, *tx.groups.members(top.id)], tx.groups.attended(top), silences, before):
+            if needs_reminder([top, *tx.groups.members(top.id)], tx.groups.attended(top), silences, before, unchecked):
                 tx.outbox.want(top, "reminder", requested=False)
 
 

@@ -39,9 +39,11 @@ class Groups(TransactionPart):
     def briefs(self, ids: Collection[str]) -> list[Incident]:
         return self._briefs(i.id.in_(ids)) if ids else []
 
-    def open_targets(self, cluster: str) -> set[Ref]:
-        keys = self._connection.scalars(select(i.target).where(i.cluster == cluster, i.state == "open"))
-        return {Ref(*key.split("/", 2)) for key in keys if not key.startswith(f"{DIGEST}/")}
+    def open_targets(self, cluster: str) -> list[Ref]:
+        """The latest failure first, since that is what people are working on."""
+        query = select(i.target).where(i.cluster == cluster, i.state == "open")
+        keys = dict.fromkeys(self._connection.scalars(query.order_by(i.placed_at.desc().nulls_first(), i.target)))
+        return [Ref(*key.split("/", 2)) for key in keys if not key.startswith(f"{DIGEST}/")]
 
     def waiting(self, cluster: str, among: Collection[str] | None = None) -> list[str]:
         query = _WAITING if among is None else _WAITING.where(i.id.in_(among))

@@ -155,6 +155,27 @@ async def test_a_reminder_comes_once_for_a_card_and_not_for_one_that_was_acknowl
     assert world.slack.broadcasts() == [reminder]
 
 
+async def test_after_a_restart_a_reminder_waits_only_for_its_own_workload_to_be_looked_at(world):
+    checked, hanging = named(OOM, "checked"), named(REGISTRY, "hanging")
+    await world.start(checked, hanging)
+    await world.settled()
+    await world.stop()
+    collect, answered = world.collect, asyncio.Event()
+
+    async def slowly(target, **how):
+        if target == hanging.target:
+            await answered.wait()
+        return await collect(target, **how)
+
+    world.collect = slowly
+    await world.start(remind_after="1s")
+    await world.until(world.slack.broadcasts)
+    await asyncio.sleep(0.5)
+    assert ["checked" in reminder.text for reminder in world.slack.broadcasts()] == [True]
+    answered.set()
+    await world.until(lambda: len(world.slack.broadcasts()) == 2)
+
+
 async def test_a_digest_gets_one_reminder(world):
     await world.start(*many(OOM, 12), remind_after="1s")
     await world.until(world.slack.broadcasts)

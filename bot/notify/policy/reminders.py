@@ -7,6 +7,7 @@ from typing import Literal
 from bot.model.delivery import BROADCASTS, Delivery, IncidentView
 from bot.model.incident import Incident
 from bot.model.silence import Silence
+from bot.model.snapshot import Ref
 
 _FORGOTTEN_AFTER = timedelta(hours=1)
 
@@ -21,7 +22,11 @@ def was_forgotten(group: Sequence[Incident], now: datetime) -> bool:
 
 
 def needs_reminder(
-    group: Sequence[Incident], attended: Collection[str], silences: Sequence[Silence], before: datetime
+    group: Sequence[Incident],
+    attended: Collection[str],
+    silences: Sequence[Silence],
+    before: datetime,
+    unchecked: Collection[Ref] = (),
 ) -> bool:
     """`group` is what one card shows, its own incident first. `attended` holds the ids that people have acted on."""
     top = group[0]
@@ -35,6 +40,7 @@ def needs_reminder(
     seen_to = {problem(one) for one in group if one.id in attended}
     return any(
         one.state == "open"
+        and one.target not in unchecked
         and one.finding.severity == "critical"
         and not (one.root and one.root.ended_at)
         and max(one.opened_at, one.placement.at or one.opened_at) <= before
