@@ -52,7 +52,8 @@ class ViewMonitor:
                 tasks.create_task(self._keep_beating(self._beat))
             while True:
                 await self.check()
-                for name in self._outlets:  # Each by itself, so that one that hangs delays no other.
+                # Each by itself, so that one that hangs delays no other.
+                for name in self._outlets if self._ledger.record.outages else ():
                     if name not in sending or sending[name].done():
                         sending[name] = tasks.create_task(self.deliver(name))
                 await asyncio.sleep(self._every)
