@@ -4,13 +4,10 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
+import re2
+
 from bot.diagnosis.playbook.catalogue import Catalogue
 from bot.diagnosis.playbook.checks import FieldCheck, Matcher
-from bot.diagnosis.regex_set import RegexSet
-from bot.model.regex.lazy import lazy_regex
-
-# Quoted text, an escape and a class come first, because a brace inside them is no repeat.
-_LONG_REPEAT = lazy_regex(r"(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\{(\d+),[1-9]\d+\}")
 
 
 class PlaybookLineTests:
@@ -22,10 +19,7 @@ class PlaybookLineTests:
     def passed_by(self, message: str) -> Hashable:
         if message in self._literals:
             return message
-        if not (found := self._set.found_in(message)):
-            return None
-        regexes = (regex for loose in found for regex in self._regexes[loose].values())
-        return frozenset(regex.pattern for regex in regexes if regex.pattern in self._regexes or regex.search(message))
+        return frozenset(found) if self._filter and (found := self._filter.Match(message)) else None
 
     @cached_property
     def most_counted(self) -> int:
@@ -41,22 +35,22 @@ class PlaybookLineTests:
         return [check for matcher in self._matchers for check in matcher.checks if check.field == "message"]
 
     @cached_property
-    def _regexes(self) -> dict[str, dict[str, Any]]:
-        """By their loosened pattern, and then by their own."""
-        regexes: dict[str, dict[str, Any]] = {}
-        for regex in (regex for check in self._checks for regex in (check.regex, check.not_regex) if regex):
-            regexes.setdefault(_loosened(regex.pattern), {})[regex.pattern] = regex
-        return regexes
+    def patterns(self) -> list[str]:
+        """`passed_by` names them by their place here."""
+        return sorted({regex.pattern for check in self._checks for regex in (check.regex, check.not_regex) if regex})
 
     @cached_property
-    def _set(self) -> RegexSet:
-        return RegexSet(self._regexes)
+    def _filter(self) -> Any:
+        """It runs only the patterns whose fixed words a line holds. One automaton for all takes longer to build."""
+        if not self.patterns:
+            return None
+        options, found = re2.Options(), re2.Filter()
+        options.log_errors = False
+        for pattern in self.patterns:
+            found.Add(pattern, options)
+        found.Compile()
+        return found
 
     @cached_property
     def _literals(self) -> set[object]:
         return {value for check in self._checks for value in (*(check.one_of or ()), *check.none_of)}
-
-
-def _loosened(pattern: str) -> str:
-    """`.{0,80}` becomes `.{0,}`. To count, an automaton needs new states for nearly every line, and they are slow."""
-    return _LONG_REPEAT.sub(lambda found: f"{{{found[1]},}}" if found[1] else found[0], pattern)

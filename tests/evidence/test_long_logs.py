@@ -4,6 +4,7 @@ from itertools import islice
 from random import Random
 
 import pytest
+import re2
 
 from benchmarks.log_samples import FORMATS, entries
 from bot.diagnosis.diagnose import diagnose
@@ -46,6 +47,15 @@ def test_every_playbooks_examples_read_the_same(read):
             full, short = read(example.paste), read(example.paste, TESTS)
             assert short.shown == full.shown, example.paste
             assert short == full or diagnose(short, built_in()) == diagnose(full, built_in()), example.paste
+
+
+def test_the_filter_of_patterns_agrees_with_trying_each():
+    regexes = [re2.compile(pattern.encode()) for pattern in TESTS.patterns]
+    lines = sorted({line for rule in built_in() for one in rule.playbook.test for line in one.paste.splitlines()})
+    sample = Random(1).sample([line for line in lines if len(line) > 50], 120)
+    for line in (*sample, *map(str.upper, sample[:20]), "Überlauf: ſecret not found in 5 K"):
+        passed = {index for index, regex in enumerate(regexes) if regex.search(line.encode())}
+        assert TESTS.passed_by(line) == (passed or None), line
 
 
 @pytest.mark.parametrize("form", FORMATS)
