@@ -1,4 +1,4 @@
-"""Probes, metrics, reloading and retention."""
+"""Probes, metrics, reloading, retention and memory."""
 
 import asyncio
 import time
@@ -13,6 +13,7 @@ from bot.controller.retention import retain
 from bot.kube.watch.reflector import Watch
 from bot.model.errors import RetryableError
 from bot.model.health import HealthStatus, WatchState
+from bot.runtime.heap import keep_trimming
 from bot.store.transaction import Transaction
 from bot.web.health import healthz, readyz
 
@@ -23,7 +24,7 @@ _STORE_WITHIN = 3  # Seconds. A probe must be answered even while the store hang
 def wire_operations(services: Services, reconciler: Reconciler) -> None:
     config = services.config
     assert isinstance(services.playbooks, Reloader)
-    services.jobs.append(services.playbooks.run)
+    services.jobs += [services.playbooks.run, keep_trimming]
     services.leader_jobs.append(partial(retain, config, services.store))
     if not config.http.listen:
         return
