@@ -51,11 +51,13 @@ class Directory(Protocol):
         """Of the pod and container that look worst, unless they are named. Raises RequestDenied if there is none."""
 
 
-class Writer(Protocol):
-    """Changes a cluster. Raises Rejected for any 4xx but 429, and RetryableError when the outcome is unknown."""
-
+class ObjectReader(Protocol):
     async def read(self, ref: Ref) -> Json | None:
         """The object as it is now, unscrubbed, so never to be stored. None if it does not exist."""
+
+
+class Writer(ObjectReader, Protocol):
+    """Changes a cluster. Raises Rejected for any 4xx but 429, and RetryableError when the outcome is unknown."""
 
     async def pods(self, workload: Json) -> list[Json]:
         """All pods of a workload as they are now, unscrubbed."""

@@ -11,12 +11,12 @@ from bot.model.errors import InputError, PermanentError, Rejected, RetryableErro
 from bot.model.evidence import Evidence, Fact
 from bot.model.finding import Diagnosis
 from bot.model.snapshot import Ref
-from bot.ports import Observer, Writer
+from bot.ports import ObjectReader, Observer
 
 _AT_ONCE = 4
 
 
-async def missing_namespaces(cluster: Writer, names: Sequence[str]) -> list[str]:
+async def missing_namespaces(cluster: ObjectReader, names: Sequence[str]) -> list[str]:
     """A sentence for each, since a misspelt namespace would look healthy. Raises InputError if all are missing."""
     missing = []
     for name in names:
