@@ -1,9 +1,7 @@
 """One request, for the outlets that speak HTTP themselves."""
 
 import re
-import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -11,11 +9,11 @@ import aiohttp
 
 from bot.model.errors import RetryableError
 from bot.model.settings.outlets import HTTP_URL
+from bot.runtime.backoff import retry_after
 from bot.runtime.fencing import check_fence
 from bot.runtime.proxy import proxy_for
 
 WITHIN: float = 15  # Seconds. The least that Standard Webhooks recommends.
-_LONGEST_WAIT = 3600
 _MAX_BYTES = 4096
 
 
@@ -54,7 +52,7 @@ async def _request(method: str, service: str, url: str, body: bytes | None, head
             ) as response,
         ):
             text = "" if response.ok else await _start_of(response)
-            return PostOutcome(response.status, text, _wait(response.headers.get("Retry-After", "")))
+            return PostOutcome(response.status, text, retry_after(response.headers.get("Retry-After", "")) or None)
     except TimeoutError:
         reason = f"did not answer within {WITHIN:g} s. Check the network and HTTPS_PROXY."
     except aiohttp.ClientConnectorCertificateError:
@@ -69,12 +67,3 @@ async def _start_of(response: aiohttp.ClientResponse) -> str:
     while len(data) < _MAX_BYTES and (more := await response.content.read(_MAX_BYTES)):
         data += more
     return data.decode(errors="replace")
-
-
-def _wait(asked: str) -> float | None:
-    """Retry-After holds seconds or a date."""
-    try:
-        seconds = mktime_tz(date) - time.time() if (date := parsedate_tz(asked)) else int(asked)
-    except (ValueError, OverflowError):
-        return None
-    return min(seconds, _LONGEST_WAIT) if seconds > 0 else None

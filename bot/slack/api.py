@@ -15,6 +15,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from bot.config import Secrets
 from bot.model.errors import Gone, InputError, PermanentError, RetryableError, Revoked
 from bot.model.record import Json
+from bot.runtime.backoff import retry_after
 from bot.runtime.fencing import check_fence
 from bot.runtime.proxy import is_direct
 
@@ -187,8 +188,8 @@ class SlackApi:
         body = response.data if isinstance(response.data, dict) else {}
         status, code = response.status_code, str(body.get("error", ""))
         if status == 429 or code in _LIMITED:
-            asked = str(response.headers.get("Retry-After", ""))
-            wait = float(asked) if asked.isdecimal() else 30
+            asked = retry_after(str(response.headers.get("Retry-After", "")))
+            wait = 30 if asked is None else asked
             self._held_until[method] = time.monotonic() + wait
             return RetryableError("Slack asked us to slow down.", wait)
         if status >= 500 or status == 408 or code in _PASSING:

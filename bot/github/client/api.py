@@ -19,6 +19,7 @@ from bot.github.client.paging import Headers, Pager
 from bot.github.client.rate_limit import Limits
 from bot.model.errors import Gone, PermanentError, RetryableError, Revoked
 from bot.model.record import Json
+from bot.runtime.backoff import retry_after
 from bot.runtime.fencing import check_fence
 
 TIMEOUT = 15
@@ -192,9 +193,9 @@ def _translate(error: GithubException) -> Exception:
 
 
 def _wait(headers: Headers) -> float:
+    if (asked := retry_after(headers.get("retry-after", ""))) is not None:
+        return max(1, asked)
     try:
-        if "retry-after" in headers:
-            return max(1, int(headers["retry-after"]))
         if headers.get("x-ratelimit-remaining") == "0":
             # By GitHub's clock, since ours may be off.
             now = parsedate_to_datetime(headers["date"]).timestamp()

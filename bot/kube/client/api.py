@@ -18,6 +18,7 @@ from bot.kube.client.resources import path_of
 from bot.model.errors import InputError, Rejected, RetryableError
 from bot.model.record import Json
 from bot.model.snapshot import Ref
+from bot.runtime.backoff import retry_after
 from bot.runtime.fencing import check_fence
 from bot.runtime.rate_limit import RateLimiter
 
@@ -29,6 +30,7 @@ OPEN_TIMEOUT = 20
 PAGE_SIZE = 250
 LONGEST_LINE = 2**25  # Far more than the API server stores in one object.
 LONGEST_HOLD = 10
+_LONGEST_RETRY_AFTER = 300
 _JSON = "application/json, */*"
 # The server leaves out all but the metadata. These offer no other form, so it can never answer with whole objects.
 METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
@@ -74,7 +76,7 @@ def decode_object(body: bytes) -> Json:
     return found
 
 
-def failure(status: int, body: bytes, retry_after: str = "") -> RetryableError | Rejected:
+def failure(status: int, body: bytes, asked: str = "") -> RetryableError | Rejected:
     try:
         said = msgspec.json.decode(body, type=_ApiStatus)
     except msgspec.DecodeError:
@@ -83,8 +85,9 @@ def failure(status: int, body: bytes, retry_after: str = "") -> RetryableError |
         return RetryableError("HTTP 404, and not from a Kubernetes API server")
     if 400 <= status < 500 and status not in (408, 429):
         return Rejected(said.message, status)
-    wait = int(retry_after[:9]) if retry_after.isdecimal() else said.details and said.details.retry_after_seconds
-    return RetryableError(said.message, min(wait, 300) if isinstance(wait, int) else None)
+    if said.details and said.details.retry_after_seconds is not None:  # An error inside a watch has no header.
+        asked = asked or str(said.details.retry_after_seconds)
+    return RetryableError(said.message, retry_after(asked, _LONGEST_RETRY_AFTER))
 
 
 class KubeApi:
