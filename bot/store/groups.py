@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from weakref import WeakValueDictionary
 
-from sqlalchemy import ColumnElement, bindparam, func, select, update
+from sqlalchemy import ColumnElement, bindparam, exists, func, select, union, update
 
 from bot.model.incident import DIGEST, Incident
 from bot.model.plan import PODMEDIC
@@ -20,6 +20,7 @@ _WAITING = (
     .where(i.cluster == bindparam("cluster"), i.waiting, i.state == "open")
     .order_by(~i.target.startswith("Node/"), i.id)
 )
+_other = incidents.alias()
 # Parsed incidents that are still in use, by their JSON. Each page of a digest reads the same members again.
 _parsed: WeakValueDictionary[str, Incident] = WeakValueDictionary()
 
@@ -68,16 +69,11 @@ class Groups(TransactionPart):
     def has_open(self, parent: str) -> bool:
         return self._connection.scalar(select(i.id).where(_within(parent), i.state == "open").limit(1)) is not None
 
-    def _is_live(self) -> ColumnElement[bool]:
-        other = incidents.alias()
-        return (i.state == "open") | select(other.c.id).where(other.c.host == i.id, other.c.state == "open").exists()
-
     def leaders(self, cluster: str, causes: Collection[str]) -> list[Incident]:
         """The incidents with one of these causes that others can be grouped under, oldest first."""
-        digests = incidents.alias()
-        in_digest = i.host.in_(select(digests.c.id).where(digests.c.target.startswith(f"{DIGEST}/")))
-        placed = i.cluster == cluster, i.cause.in_(causes), i.placed_at.is_not(None)
-        return self._briefs(*placed, i.host.is_(None) | in_digest, self._is_live())
+        in_digest = exists().where(_other.c.id == i.host, _other.c.target.startswith(f"{DIGEST}/"))
+        placed = i.cause.in_(causes), i.placed_at.is_not(None)
+        return self._briefs(*placed, i.host.is_(None) | in_digest, _is_live(cluster))
 
     def arrivals(self, cluster: str, channel: str, within: float) -> int:
         """Counts the cards that are due or were just posted, and the incidents that just joined a digest."""
@@ -89,9 +85,9 @@ class Groups(TransactionPart):
         return (self._connection.scalar(cards) or 0) + self._count(i.host.in_(ours), i.placed_at > since)
 
     def unreminded(self, cluster: str, posted_before: datetime) -> list[Incident]:
-        cards = select(d.incident).where(d.part == "card", d.posted_at <= posted_before.timestamp())
-        reminded = select(d.incident).where(d.part == "reminder")
-        return self._briefs(i.cluster == cluster, i.id.in_(cards), i.id.not_in(reminded), self._is_live())
+        has_card = exists().where(d.incident == i.id, d.part == "card", d.posted_at <= posted_before.timestamp())
+        is_reminded = exists().where(d.incident == i.id, d.part == "reminder")
+        return self._briefs(has_card, ~is_reminded, _is_live(cluster))
 
     def attended(self, parent: Incident) -> set[str]:
         """The ids on its card that a person has acted on since it was placed."""
@@ -103,6 +99,12 @@ class Groups(TransactionPart):
 
 def _parse(brief: str) -> Incident:
     return _parsed.get(brief) or _parsed.setdefault(brief, Incident.model_validate_json(brief))
+
+
+def _is_live(cluster: str) -> ColumnElement[bool]:
+    """Open, or showing one that is. The search starts from the open ones, since the others pile up."""
+    failing = _other.c.cluster == cluster, _other.c.state == "open"
+    return i.id.in_(union(select(_other.c.id).where(*failing), select(_other.c.host).where(*failing)))
 
 
 def _within(parent: str) -> ColumnElement[bool]:

@@ -1,5 +1,6 @@
 """What each outside service should show, and how far it has got."""
 
+import math
 from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import cache
@@ -18,12 +19,6 @@ _MEMBERS_WAIT = 10  # Seconds for which changes to a card's members are gathered
 d = deliveries.c
 _IS_CARD = d.part.in_(CARDS)
 _IS_MADE_WITH_CARD = _IS_CARD | (d.part.in_(IN_THREAD) & d.part.not_in(BROADCASTS))
-_PENDING = (
-    select(d.key)
-    .where(d.cluster == bindparam("cluster"), d.part.in_(bindparam("parts", expanding=True)))
-    .where(d.due_at.is_not(None) | d.recheck_at.is_not(None))
-    .limit(1)
-)
 
 
 class Outbox:
@@ -106,7 +101,7 @@ class Outbox:
 
     def is_idle(self, cluster: str, parts: Collection[MessageKind]) -> bool:
         """Whether nothing will fall due unless something is written."""
-        return self._connection.scalar(_PENDING, {"cluster": cluster, "parts": list(parts)}) is None
+        return self._connection.scalar(_pending(tuple(parts)), {"cluster": cluster}) is None
 
     def of(self, incident: str) -> list[Delivery]:
         query = select(deliveries).where(d.incident == incident).order_by(d.key)
@@ -240,11 +235,21 @@ def _next_due(parts: tuple[MessageKind, ...], edits: bool) -> Select[Any]:
     return (
         select(deliveries)
         .where(d.cluster == bindparam("cluster"), d.part.in_(parts), d.retry_at <= now, *([] if edits else [is_new]))
-        .where((d.due_at <= now) | (d.recheck_at <= now))
+        .where(_due_until(now))
         .where(~in_thread | has_card.where(cards.c.remote.is_not(None)).exists())
         .order_by(urgency, is_past, case((is_new, d.page), else_=0), d.due_at.nulls_first(), d.created_at, d.key)
         .limit(1)
     )
+
+
+@cache
+def _pending(parts: tuple[MessageKind, ...]) -> Select[Any]:
+    return select(d.key).where(d.cluster == bindparam("cluster"), d.part.in_(parts), _due_until(math.inf)).limit(1)
+
+
+def _due_until(moment: float | ColumnElement[float]) -> ColumnElement[bool]:
+    """Without the lower bounds, SQLite would read every delivery and not the indexes."""
+    return d.due_at.between(0, moment) | d.recheck_at.between(0, moment)
 
 
 def _due_by(moment: float) -> ColumnElement[float]:

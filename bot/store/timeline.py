@@ -37,7 +37,10 @@ class Timeline(TransactionPart):
 
     def of(self, cluster: str, objects: Collection[Ref], limit: int = 200) -> list[ObjectChange]:
         """Newest first."""
-        return self._newest(limit, c.cluster == cluster, c.target.in_([ref.key for ref in objects]))
+        # One query each. For several at once, SQLite would walk the cluster's whole timeline to spare itself a sort.
+        keys = dict.fromkeys(ref.key for ref in objects)
+        found = (one for key in keys for one in self._newest(limit, c.cluster == cluster, c.target == key))
+        return sorted(found, key=lambda one: (one.at, one.id), reverse=True)[:limit]
 
     def _newest(self, limit: int, *where: ColumnElement[bool]) -> list[ObjectChange]:
         query = select(c.document).where(*where).order_by(c.at.desc(), c.id.desc()).limit(limit)

@@ -9,7 +9,7 @@ from bot.store.db.tables import metadata
 
 VERSION_TABLE = "podmedic_version"
 # Those in migrations/versions, so that only an upgrade loads Alembic, which is large.
-VERSIONS = ("0001", "0002", "0003", "0004")
+VERSIONS = ("0001", "0002", "0003", "0004", "0005")
 
 
 def version_of(connection: Connection, name: str) -> str | None:

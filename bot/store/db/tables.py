@@ -78,6 +78,8 @@ deliveries = Table(
     Column("posted_at", Double),
     Index("deliveries_by_incident", "incident"),
     Index("deliveries_by_due_at", "due_at"),
+    Index("deliveries_by_recheck_at", "recheck_at"),
+    Index("deliveries_by_posted_at", "posted_at"),
 )
 
 audit = Table(
@@ -177,7 +179,8 @@ changes = Table(  # The timeline.
     Column("name", Words, nullable=False),
     Column("at", Double, nullable=False),
     Column("document", Words, nullable=False),
-    Index("changes_by_target", "cluster", "target"),
+    Index("changes_by_target", "cluster", "target", "at"),
+    Index("changes_by_namespace", "cluster", "namespace", "at"),
     Index("changes_by_time", "cluster", "at"),
 )
 
