@@ -1,7 +1,7 @@
 """Waking the loops that wait for the store to change, so that none need ask while it has nothing to do."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from weakref import WeakSet
 
@@ -37,7 +37,7 @@ class Changes:
 
 
 class Subscription:
-    def __init__(self, signal: asyncio.Event, poll: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, signal: asyncio.Event, poll: Callable[[], Coroutine[None, None, None]]) -> None:
         self._signal, self._poll = signal, poll
 
     def wake(self) -> None:
