@@ -1,6 +1,7 @@
 """How long to wait before trying again."""
 
 import time
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 _HOUR = 3600
@@ -13,8 +14,9 @@ def backoff(failures: int, longest: float, first: float = 1) -> float:
 
 def retry_after(header: str, longest: float = _HOUR) -> float | None:
     """The seconds that a Retry-After header asks for, as a number or a date. None if it holds neither."""
-    try:
-        seconds = mktime_tz(date) - time.time() if (date := parsedate_tz(header)) else int(header)
-    except (ValueError, OverflowError):
-        return None
-    return min(max(seconds, 0), longest)
+    if header.isdecimal():
+        return min(float(header), longest)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(header):
+            return min(max(mktime_tz(date) - time.time(), 0), longest)
+    return None

@@ -11,7 +11,7 @@ from bot.runtime.backoff import retry_after
     [
         ("7", 7),
         ("0", 0),
-        ("-3", 0),
+        ("-3", None),
         ("9" * 400, 3600),
         ("Sun, 06 Nov 1994 08:49:37 GMT", 0),
         ("", None),
