@@ -13,10 +13,10 @@ def backoff(failures: int, longest: float, first: float = 1) -> float:
 
 
 def retry_after(header: str, longest: float = _HOUR) -> float | None:
-    """The seconds that a Retry-After header asks for, as a number or a date. None if it holds neither."""
+    """The seconds that a Retry-After header asks for, as a number or a date to come. Otherwise None."""
     if header.isdecimal():
         return min(float(header), longest)
     with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(header):
-            return min(max(mktime_tz(date) - time.time(), 0), longest)
+        if (date := parsedate_tz(header)) and (left := mktime_tz(date) - time.time()) > 0:
+            return min(left, longest)
     return None

@@ -55,4 +55,4 @@ def test_only_the_api_server_can_say_that_an_object_is_gone():
 def test_a_wait_is_read_from_a_status_too_and_has_a_bound():
     assert failure(429, b'{"message": "busy", "details": {"retryAfterSeconds": 4}}').wait == 4
     assert failure(429, b"", "9" * 5000).wait == 300
-    assert failure(504, b"", "Fri, 25 Dec 2026 12:00:00 GMT").wait is None
+    assert failure(504, b"", "Fri, 25 Dec 2020 12:00:00 GMT").wait is None

@@ -13,7 +13,7 @@ from bot.runtime.backoff import retry_after
         ("0", 0),
         ("-3", None),
         ("9" * 400, 3600),
-        ("Sun, 06 Nov 1994 08:49:37 GMT", 0),
+        ("Sun, 06 Nov 1994 08:49:37 GMT", None),
         ("", None),
         ("soon", None),
     ],
