@@ -56,6 +56,19 @@ async def test_a_return_after_an_undo_pings_and_the_card_says_who_undid_it(world
     assert "after the undo" in text and "Undone by <@U0ANN>" in world.slack.messages()[0].content
 
 
+async def test_a_return_while_the_undo_is_being_applied_is_not_blamed_on_the_fix(world):
+    await world.start(OOM)
+    await world.settled()
+    await write(world, OOM, "verified")
+    await world.store.run(lambda tx: tx.step(tx.plan("fix").but(undone_by="undo"), ANN))
+    await world.see(again(OOM, minutes=2))
+    assert await pings(world) == []
+    await write(world, OOM, "verified", "undo", 110, undoes="fix")
+    await world.see(again(OOM, minutes=3))
+    (text,) = await pings(world)
+    assert "after the undo" in text
+
+
 async def test_a_spread_to_all_replicas_pings_once_unless_it_is_part_of_the_outbreak(world):
     def failing(snapshot, count, seconds):
         return again(snapshot, seconds=seconds).but(pods=3, unwell_pods=count)

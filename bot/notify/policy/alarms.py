@@ -55,6 +55,8 @@ def _alarm(before: Incident, incident: Incident, plan: Plan | None) -> Alarm | N
         return None
     if plan.state == "ineffective":
         return alarm.but(reason="ineffective")
+    if plan.state == "verified" and plan.undone_by:
+        return None  # The undo may be in the cluster before it is on record. The next failure is told as its result.
     if plan.state == "verified" and not plan.proposal.undoes:  # It is back before the incident could resolve.
         return alarm if incident.last_seen > max(before.last_seen, plan.healthy_since or plan.applied_at) else None
     is_taken_back = plan.proposal.undoes or plan.state == "reverted"
