@@ -1,7 +1,7 @@
 """Whether the events of a deleted workload show a failure that nobody was told of, and which."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from bot.diagnosis.diagnose import findings_in
@@ -15,6 +15,7 @@ from bot.model.snapshot import Snapshot
 
 _LOOP = 3  # Runs. Fewer may have lost a race with something that the container needs.
 _RAN_ON = timedelta(seconds=30)  # A container that was stopped this long after its last back-off had recovered.
+_MAY_FINISH = ("Job", "Pod")  # The containers of every other kind are restarted however they end.
 _CLOCKS = timedelta(minutes=1)  # By how much a node's clock may be ahead of ours.
 _NOTE = "It was deleted before podmedic could look at it, so only its events are left."
 _ADVICE = "If it is deployed again unchanged, expect the same failure. Its logs are gone, unless you collect them."
@@ -33,21 +34,24 @@ def _failures(snapshot: Snapshot) -> Iterator[Fact]:
     """The events of a Job that gave up, and of each container that was still crashing at its end."""
     target = snapshot.target
     top = Subject("", target.namespace, target.kind, target.name)
-    by_container: dict[tuple[Subject, str | None], list[Fact]] = defaultdict(list)
+    by_pod: dict[str | None, dict[str, list[Fact]]] = defaultdict(lambda: defaultdict(list))
     of_job: list[Fact] = []
     for event in snapshot.of_kind("Event"):
         about = regarding(event)
         subject = top._replace(pod=about.get("name")) if about.get("kind") == "Pod" else top
         fact = event_fact(event, subject, snapshot.taken_at, (about.get("kind"), about.get("name")))
-        (by_container[fact.subject, about.get("uid")] if subject.pod else of_job).append(fact)
+        (by_pod[about.get("uid")][about.get("fieldPath") or ""] if subject.pod else of_job).append(fact)
     if _latest(of_job, "Completed"):
         return
     yield from (fact for fact in of_job if fact.values.get("type") == "Warning")
-    for facts in by_container.values():
-        yield from facts if _was_crashing(facts) else ()
+    for containers in by_pod.values():
+        for path, facts in containers.items():
+            yield from facts if _was_crashing(path, containers, target.kind) else ()
 
 
-def _was_crashing(facts: list[Fact]) -> bool:
+def _was_crashing(path: str, containers: Mapping[str, list[Fact]], kind: str) -> bool:
+    """`containers` holds a pod's events by their `fieldPath`."""
+    facts = containers[path]
     counts = (fact.values.get("count") for fact in facts if fact.values.get("reason") == "Started")
     backed_off, started = _latest(facts, "BackOff", "Back-off restarting"), _latest(facts, "Started")
     if not backed_off or not started or sum(count for count in counts if isinstance(count, int)) < _LOOP:
@@ -55,7 +59,13 @@ def _was_crashing(facts: list[Fact]) -> bool:
     stopped = _latest(facts, "Killing", "Stopping container")
     if stopped and stopped >= backed_off:
         return stopped - backed_off <= _RAN_ON
-    return backed_off > started
+    if backed_off > started:
+        return True
+    # Nothing stopped its last run, so that ended by itself: too late for a back-off, or within the same second.
+    if path.startswith("spec.initContainers"):
+        others = (fact.at for other, of_other in containers.items() if other not in (path, "") for fact in of_other)
+        return not any(at and at >= started for at in others)  # Had it succeeded, the next one would have begun.
+    return backed_off == started or kind not in _MAY_FINISH
 
 
 def _latest(facts: list[Fact], reason: str, opening: str = "") -> datetime | None:

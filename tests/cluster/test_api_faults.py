@@ -266,11 +266,14 @@ async def test_a_plugin_is_run_again_when_its_token_expires_and_its_failure_is_t
     assert token not in bot.output
 
 
-def is_in_a_loop(namespace, name):
+def is_in_a_loop(namespace, name, started_within=3600):
     events = [one for one in get(namespace, "events")["items"] if one["involvedObject"]["name"].startswith(name)]
     latest = {one["reason"]: one for one in sorted(events, key=lambda one: one.get("lastTimestamp") or "")}
     started, backed_off = latest.get("Started"), latest.get("BackOff")
-    return started and backed_off and started["count"] >= 3 and backed_off["lastTimestamp"] > started["lastTimestamp"]
+    since = f"{datetime.now(UTC) - timedelta(seconds=started_within):%FT%TZ}"
+    if not (started and backed_off):
+        return False
+    return started["count"] >= 3 and backed_off["lastTimestamp"] >= started["lastTimestamp"] >= since
 
 
 def is_replaced(namespace, name):
@@ -299,10 +302,13 @@ async def test_what_broke_or_healed_while_the_bot_was_down_is_told_when_it_retur
     killed = ("pods", "-l", "app=release-controller")
     await wait(namespace, "--for=jsonpath={.status.containerStatuses[0].restartCount}=1", *killed)
     await wait(namespace, "--for=condition=Ready", *killed)
-    await eventually(lambda: all(is_in_a_loop(namespace, name) for name in ("deleted", "removed", "mended")), every=1)
+    for name in ("removed", "mended"):
+        await eventually(lambda name=name: is_in_a_loop(namespace, name), every=1)
+    # A bare pod's next run, 10 s after its last, might succeed for all that its events would say.
+    await eventually(lambda: is_in_a_loop(namespace, "deleted", started_within=5), every=0.5)
     gone = ("pod/deleted", "deployment/removed", "job/expired", "--cascade=foreground")
-    apply(json.dumps(deployment("mended", SLEEP)).replace("shared", "mended"), namespace)
     await asyncio.to_thread(kubectl, "delete", "-n", namespace, *gone)
+    apply(json.dumps(deployment("mended", SLEEP)).replace("shared", "mended"), namespace)
     await eventually(lambda: is_replaced(namespace, "mended"), every=1)
     assert get(namespace, "pods", "-l", "job-name=podless")["items"] == []
 

@@ -32,8 +32,9 @@ def stamp(moment):
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
 
-def followed_by(snapshot, reason, message, seconds):
+def followed_by(snapshot, reason, message, seconds, **about):
     last = copy.deepcopy(next(one for one in snapshot.objects if one["reason"] == "BackOff"))
+    last["involvedObject"] |= about
     at = stamp(parse_time(last["lastTimestamp"]) + timedelta(seconds=seconds))
     last |= {"type": "Normal", "reason": reason, "message": message, "count": 1, "lastTimestamp": at}
     return snapshot.but(objects=(*snapshot.objects, last))
@@ -69,7 +70,12 @@ def test_it_is_told_once_through_restarts_and_again_if_it_fails_again():
 
 @pytest.mark.parametrize("name", WELL)
 def test_a_workload_that_was_well_is_not_reported(name):
-    assert look(remains(name)) == []
+    snapshot = remains(name)
+    stop = {"type": "Normal", "reason": "Killing", "message": "Stopping container", "count": 1}
+    stop["lastTimestamp"] = stamp(snapshot.taken_at)
+    started = [one for one in snapshot.objects if one["reason"] == "Started"]
+    stops = [one | stop for one in started if "initContainers" not in one["involvedObject"]["fieldPath"]]
+    assert look(snapshot.but(objects=(*snapshot.objects, *stops))) == []  # The deletion stops whatever runs.
 
 
 def test_a_race_at_the_start_is_not_reported():
@@ -81,11 +87,30 @@ def test_a_race_at_the_start_is_not_reported():
     [
         ("Killing", "Stopping container app", 5, True),
         ("Killing", "Stopping container app", 300, False),
-        ("Started", "Started container app", 10, False),  # It then ran to its end, as an init container does.
     ],
 )
 def test_it_must_still_have_been_crashing_at_its_end(reason, message, seconds, is_reported):
     assert bool(look(followed_by(remains("crash-loop", runs=5), reason, message, seconds))) == is_reported
+
+
+@pytest.mark.parametrize(
+    ("kind", "seconds", "is_reported"),
+    [
+        *((kind, 0, True) for kind in ("Deployment", "Pod", "Job")),  # Events give whole seconds.
+        *((kind, 10, True) for kind in ("Deployment", "StatefulSet", "DaemonSet")),
+        *((kind, 10, False) for kind in ("Pod", "Job")),  # That run may have succeeded.
+    ],
+)
+def test_a_last_run_that_nothing_stopped_has_ended_by_itself(kind, seconds, is_reported):
+    snapshot = followed_by(remains("crash-loop", runs=5), "Started", "Started container app", seconds)
+    assert bool(look(snapshot.but(target=snapshot.target._replace(kind=kind)))) == is_reported
+
+
+@pytest.mark.parametrize("seconds", [0, 10])
+def test_the_last_run_of_an_init_container_failed_unless_the_pod_went_on(seconds):
+    snapshot = followed_by(remains("init-oom-killed", runs=5), "Started", "Started container", seconds)
+    assert look(snapshot)
+    assert look(followed_by(snapshot, "Pulled", "Already present", seconds, fieldPath="spec.containers{app}")) == []
 
 
 def test_a_job_that_completed_after_its_crashes_is_not_reported():
