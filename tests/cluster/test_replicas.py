@@ -79,9 +79,9 @@ def replica(bot, namespace, postgres_url, tmp_path):
             print(f"=== {one.name}\n{one.output}")
             assert "Traceback" not in one.output
 
-        def make(name):
+        def make(name, url=postgres_url):
             (folder := tmp_path / name).mkdir()
-            one = Replica(name, folder, namespace, bot, postgres_url, stack.enter_context(Proxy(folder)))
+            one = Replica(name, folder, namespace, bot, url, stack.enter_context(Proxy(folder)))
             stack.callback(finish, one)
             return one
 
@@ -89,8 +89,8 @@ def replica(bot, namespace, postgres_url, tmp_path):
 
 
 @pytest.mark.wave(2)
-async def test_one_replica_acts_through_a_pause_a_kill_and_a_stop(replica, namespace, postgres_url):
-    a, b = replica("a"), replica("b")
+async def test_one_replica_acts_through_a_pause_a_kill_and_a_stop(replica, namespace, postgres_url, pooled_url):
+    a, b = replica("a", pooled_url), replica("b")  # One is behind PgBouncer, and each leads in turn.
     slack, lab_bot, names = a.slack, SharedLabBot([a, b], namespace, postgres_url), ("clicked", "paused", "killed")
     lab_bot.create(*names)
     await a.start()

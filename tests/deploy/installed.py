@@ -51,8 +51,9 @@ class Release:
         print(done.stdout)
         assert done.returncode == 0, done.stderr
 
-    def install(self):
-        self.helm("upgrade", "--install", "podmedic", CHART, "--wait", "--timeout=90s", values=self.values)
+    def install(self, *, wait=True):
+        waiting = ("--wait", "--timeout=90s") if wait else ()
+        self.helm("upgrade", "--install", "podmedic", CHART, *waiting, values=self.values)
 
     def exec(self, *command):
         output = self.kubectl("exec", "deploy/podmedic", "--", *command)
@@ -176,13 +177,25 @@ async def test_on_sqlite_it_diagnoses_everywhere_and_fixes_only_where_it_may(rel
     assert release.home not in kubectl("get", "clusterroles,clusterrolebindings,roles,rolebindings", "-A")
 
 
-async def test_confined_and_on_postgresql_the_standby_takes_over_and_tokens_rotate(release):
+async def test_confined_it_waits_for_postgresql_the_standby_takes_over_and_tokens_rotate(release):
     with NodePostgres() as postgres:
         release.secret("database", uri=postgres.new_database().replace("127.0.0.1", NODE))
         release.values["postgresql"] = {"existingSecret": "database", "urlKey": "uri"}
         release.config["cluster"]["namespaces"] = [release.shop]
         apply(HUNGRY, release.shop)
-        release.install()
+        postgres.stop()
+        release.install(wait=False)
+
+        def is_waiting():
+            refusals = get(release.home, "events", "--field-selector", "reason=Unhealthy")["items"]
+            unready = {one["involvedObject"]["name"] for one in refusals if "statuscode: 503" in one["message"]}
+            return len(unready) == 2
+
+        await eventually(is_waiting, every=1)
+        print(release.log())
+        postgres.start()
+        release.kubectl("rollout", "status", "deploy/podmedic")
+        assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in release.pods().values()] == [0, 0]
         offer = await release.card(release.shop, "oom-killed", button="approve")
         assert release.home not in kubectl("get", "clusterroles,clusterrolebindings")
         with pytest.raises(AssertionError, match="Forbidden"):

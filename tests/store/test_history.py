@@ -1,8 +1,9 @@
-"""What the loops ask all day must not get slower as the history grows. SQLite's steps are counted, and not the time."""
+"""What the loops ask all day must not get slower as the history grows. Work is counted, and not the time."""
 
 import asyncio
 from contextlib import closing
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -65,3 +66,19 @@ async def steps(url, query):
 async def test_a_long_history_adds_no_work(urls, name):
     short, long = [await steps(url, QUERIES[name]) for url in urls]
     assert 0 < long < short + 100
+
+
+async def test_postgresql_reads_few_rows_of_a_long_history(postgres_url):
+    def rows_read(tx, query):
+        read = "SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_xact_user_tables"
+        before = tx._connection.exec_driver_sql(read).scalar()
+        query(tx)
+        return tx._connection.exec_driver_sql(read).scalar() - before
+
+    with closing(Store(postgres_url, "prod")) as store:
+        await store.run(lambda tx: fill(tx, 1000))  # With fewer, reading them all is the best plan.
+        sql(postgres_url, "UPDATE deliveries SET due_at = NULL, posted_at = 1")
+        sql(postgres_url, "ANALYZE")
+        read = {name: await store.run(partial(rows_read, query=query)) for name, query in QUERIES.items()}
+    assert sum(read.values()) > 0
+    assert {name: count for name, count in read.items() if count > 100} == {}
