@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from bot.model.plan import PODMEDIC
 from tests.support.incidents import PLAN
 from tests.support.notifying import ANN, CRASH, OOM, over
@@ -10,7 +12,7 @@ from tests.support.recordings import again
 
 async def write(world, snapshot, state, id_="fix", seconds=1, **proposal):
     incident, at = await world.incident(snapshot), snapshot.taken_at + timedelta(seconds=seconds)
-    times = dict.fromkeys(("proposed_at", "released_at", "applied_at"), at)
+    times = dict.fromkeys(("proposed_at", "released_at"), at) | {"applied_at": None if state == "applying" else at}
     plan = PLAN.but(id=id_, incident=incident.id, cluster="default", state=state, released_by=ANN, **times)
     await world.store.run(lambda tx: tx.add_plan(plan.but(proposal=plan.proposal.but(**proposal)), PODMEDIC))
 
@@ -56,14 +58,18 @@ async def test_a_return_after_an_undo_pings_and_the_card_says_who_undid_it(world
     assert "after the undo" in text and "Undone by <@U0ANN>" in world.slack.messages()[0].content
 
 
-async def test_a_return_while_the_undo_is_being_applied_is_not_blamed_on_the_fix(world):
+@pytest.mark.parametrize("had_resolved", [False, True])
+async def test_a_return_while_the_undo_is_being_applied_is_not_blamed_on_the_fix(world, had_resolved):
     await world.start(OOM)
     await world.settled()
     await write(world, OOM, "verified")
-    await world.store.run(lambda tx: tx.step(tx.plan("fix").but(undone_by="undo"), ANN))
+    if had_resolved:
+        await world.see(over(OOM, 1))
+    await write(world, OOM, "applying", "undo", 110, undoes="fix")
     await world.see(again(OOM, minutes=2))
-    assert await pings(world) == []
-    await write(world, OOM, "verified", "undo", 110, undoes="fix")
+    await world.settled()
+    written = {"state": "verified", "applied_at": OOM.taken_at + timedelta(seconds=111)}
+    await world.store.run(lambda tx: tx.step(tx.plan("undo").but(**written), PODMEDIC))
     await world.see(again(OOM, minutes=3))
     (text,) = await pings(world)
     assert "after the undo" in text

@@ -1,6 +1,7 @@
 """When a failure that already has a card is news again: it outlived a fix, or it spread to every pod."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from bot.model.incident import Alarm, Incident, LastFix
 from bot.model.plan import Plan
@@ -11,16 +12,22 @@ _KEPT = 10
 
 def last_fix(history: Sequence[Plan]) -> LastFix | None:
     """`history` holds the incident's released plans, oldest first."""
-    plan = next((one for one in reversed(history) if one.applied_at), None)
-    if plan is None or plan.applied_at is None:
+    plan = next((one for one in reversed(history) if _written_at(one)), None)
+    if plan is None or (at := _written_at(plan)) is None:
         return None
     return LastFix(
         plan=plan.id,
         title=plan.proposal.title.removeprefix("Undo: "),
         disposition="undone" if plan.proposal.undoes else "reverted" if plan.state == "reverted" else "applied",
         by=str(plan.released_by) if plan.released_by else None,
-        at=plan.applied_at,
+        at=at,
     )
+
+
+def _written_at(plan: Plan) -> datetime | None:
+    """An undo can bring the failure back before its write is on record, and the fix is not to blame for that."""
+    is_undoing = plan.state == "applying" and plan.proposal.undoes and not plan.proposal.git
+    return plan.released_at if is_undoing else plan.applied_at
 
 
 def with_alarm(before: Incident, incident: Incident, history: Sequence[Plan]) -> Incident:
@@ -55,8 +62,6 @@ def _alarm(before: Incident, incident: Incident, plan: Plan | None) -> Alarm | N
         return None
     if plan.state == "ineffective":
         return alarm.but(reason="ineffective")
-    if plan.state == "verified" and plan.undone_by:
-        return None  # The undo may be in the cluster before it is on record. The next failure is told as its result.
     if plan.state == "verified" and not plan.proposal.undoes:  # It is back before the incident could resolve.
         return alarm if incident.last_seen > max(before.last_seen, plan.healthy_since or plan.applied_at) else None
     is_taken_back = plan.proposal.undoes or plan.state == "reverted"
