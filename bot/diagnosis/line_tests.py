@@ -8,6 +8,7 @@ import re2
 
 from bot.diagnosis.playbook.catalogue import Catalogue
 from bot.diagnosis.playbook.checks import FieldCheck, Matcher
+from bot.diagnosis.playbook.terms import OPTIONS
 
 
 class PlaybookLineTests:
@@ -44,10 +45,9 @@ class PlaybookLineTests:
         """It runs only the patterns whose fixed words a line holds. One automaton for all takes longer to build."""
         if not self.patterns:
             return None
-        options, found = re2.Options(), re2.Filter()
-        options.log_errors = False
+        found = re2.Filter()
         for pattern in self.patterns:
-            found.Add(pattern, options)
+            found.Add(pattern, OPTIONS)
         found.Compile()
         return found
 

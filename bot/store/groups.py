@@ -80,8 +80,7 @@ class Groups(TransactionPart):
         since = self._now - within
         cards = select(func.count()).select_from(deliveries).where(d.cluster == cluster, d.part == "card")
         cards = cards.where(d.channel == channel, ~d.held, ~d.requested, d.posted_at.is_(None) | (d.posted_at > since))
-        digests = incidents.alias()
-        ours = select(digests.c.id).where(digests.c.cluster == cluster, digests.c.target == f"{DIGEST}//{channel}")
+        ours = select(_other.c.id).where(_other.c.cluster == cluster, _other.c.target == f"{DIGEST}//{channel}")
         return (self._connection.scalar(cards) or 0) + self._count(i.host.in_(ours), i.placed_at > since)
 
     def unreminded(self, cluster: str, posted_before: datetime) -> list[Incident]:
@@ -108,5 +107,4 @@ def _is_live(cluster: str) -> ColumnElement[bool]:
 
 
 def _within(parent: str) -> ColumnElement[bool]:
-    direct = incidents.alias()
-    return (i.host == parent) | i.host.in_(select(direct.c.id).where(direct.c.host == parent))
+    return (i.host == parent) | i.host.in_(select(_other.c.id).where(_other.c.host == parent))

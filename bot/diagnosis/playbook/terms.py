@@ -10,8 +10,8 @@ import re2
 from bot.diagnosis.playbook.errors import PlaybookError, suggest
 from bot.model.regex.lazy import LazyRegex
 
-_OPTIONS = re2.Options()
-_OPTIONS.log_errors = False
+OPTIONS = re2.Options()
+OPTIONS.log_errors = False
 _TERM = re.compile(r"\\.|\(\?&([^()]*)\)")  # An escaped bracket starts no term.
 _LONGEST_PATTERN = 20_000
 
@@ -55,7 +55,7 @@ class Terms:
 
 @lru_cache(maxsize=512)  # Clauses repeat a pattern, and re2's own cache is too small to notice.
 def compiled(pattern: str) -> Any:
-    return re2.compile(pattern, _OPTIONS)
+    return re2.compile(pattern, OPTIONS)
 
 
 def _checked(pattern: str, key: str) -> Any:
