@@ -93,8 +93,19 @@ def test_an_alarming_event_is_noticed_even_if_it_comes_before_its_pod(index, not
     assert len(noticed) == wakes
 
 
+def candidate(name, troubles, *, gone=False):
+    pod = recorded(HEALTHY)
+    pod["metadata"]["name"] = name
+    return Candidate(decode_pod(raw(pod)), b"", troubles, False, gone)
+
+
 def test_the_sample_holds_each_way_of_failing_before_any_repeat():
-    pod = decode_pod(raw(recorded(HEALTHY)))
     ways = [()] * 5 + [("common",)] * 50 + [("rare",)]
-    chosen = sample([Candidate(pod, b"", troubles, False) for troubles in ways])
-    assert [candidate.troubles for candidate in chosen] == [("common",), ("rare",), ("common",)]
+    chosen = sample([candidate(f"web-{number}", troubles) for number, troubles in enumerate(ways)])
+    assert [one.troubles for one in chosen] == [("common",), ("rare",), ("common",)]
+
+
+@pytest.mark.parametrize(("successor", "is_gone"), [((), True), (("ImagePullBackOff",), False)])
+def test_the_sample_holds_a_dead_pod_or_its_successor_of_the_same_name_and_never_both(successor, is_gone):
+    chosen = sample([candidate("db-0", successor), candidate("db-1", ()), candidate("db-0", ("OOMKilled",), gone=True)])
+    assert [(one.pod.metadata.name, one.gone) for one in chosen] == [("db-0", is_gone), ("db-1", False)]

@@ -31,6 +31,7 @@ def sample(candidates: list[Candidate]) -> list[Candidate]:
     """One pod for each way of failing in each revision, then the other unwell ones, then the rest; the newest first.
 
     A healthy pod of any other revision is added, as proof that its revision works.
+    No name comes twice, since findings know pods by name: a StatefulSet's dead pod must not be taken for its successor.
     """
 
     def rank(candidate: Candidate) -> tuple[bool, bool, bool, float]:
@@ -41,7 +42,10 @@ def sample(candidates: list[Candidate]) -> list[Candidate]:
     seen: Counter[tuple[str, ...]] = Counter()
     distinct: list[Candidate] = []
     others: list[Candidate] = []
+    by_name: dict[str, Candidate] = {}
     for candidate in sorted(candidates, key=rank):
+        by_name.setdefault(candidate.pod.metadata.name, candidate)
+    for candidate in by_name.values():
         way = (candidate.pod.revision, *candidate.troubles)
         seen[way] += 1
         telling = candidate.troubles or candidate.suspect
