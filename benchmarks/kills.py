@@ -12,6 +12,7 @@ import itertools
 import math
 import random
 import secrets
+import shutil
 import sys
 import tempfile
 import time
@@ -37,6 +38,8 @@ STORM_EVERY = 90
 RANDOM_SHARE = 0.35
 LONGEST_LIFE = 4  # Seconds, of a process that is killed at a random moment, from before its imports.
 WAIT_FOR_STEP = 4  # Seconds, from when it watches.
+# Most processes watch for a second. If all did, none would get as far as the oldest of the open incidents.
+LONG_LIFE, LONG_LIFE_EVERY = 6, 7  # Seconds of watching, for one process in so many.
 
 
 class Outcome(NamedTuple):
@@ -65,7 +68,9 @@ class Run:
                     if step not in left:
                         killer.aim(*step)
             is_random, life = self.random.random() < RANDOM_SHARE, self.random.uniform(0, LONGEST_LIFE)
-            if not is_random:
+            if killer.kills % LONG_LIFE_EVERY == LONG_LIFE_EVERY - 1:
+                await killer.spare(LONG_LIFE, self.patience)
+            elif not is_random:
                 await killer.started(self.patience)
             await killer.kill_next(life if is_random else WAIT_FOR_STEP + life)
             print(".", end="", flush=True)
@@ -147,7 +152,8 @@ def run_batch(kills: int, seed: int, patience: float) -> Outcome:
             try:
                 counts = asyncio.run(run.play(kills))
             except (Exception, KeyboardInterrupt) as error:
-                failure = f"{bot.output[-8000:]}\n{traceback.format_exc()}"
+                kept = shutil.copytree(folder, tempfile.mkdtemp(prefix="podmedic-kills-"), dirs_exist_ok=True)
+                failure = f"{traceback.format_exc()}The bot's output and store are kept in {kept}."
                 if isinstance(error, KeyboardInterrupt):
                     print(f"\nSeed {seed} was interrupted after healing {run.healed}:\n{failure}", flush=True)
                     raise

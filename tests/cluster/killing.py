@@ -87,6 +87,14 @@ class Killer:
 
         await eventually(is_up, patience, every=0.1)
 
+    async def spare(self, seconds, patience):
+        """Lets the present process watch for so long. A step that is aimed at stays held meanwhile."""
+        await self.started(patience)
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and self.bot.process.poll() is None:
+            self._land()
+            await asyncio.sleep(0.01)
+
     async def kill_next(self, within=math.inf):
         """At the next step that is aimed at, or else when the time is up. Then it starts the bot again."""
         deadline = time.monotonic() + within
