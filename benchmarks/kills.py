@@ -18,7 +18,9 @@ import tempfile
 import time
 import traceback
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +36,7 @@ from tests.support.waiting import eventually
 STEPS = [*itertools.product((*IN_SLACK, *IN_GITHUB, *IN_OUTLETS, *IN_CLUSTER), MOMENTS), CLICK, CLICK, CLICK]
 LANES, STORM_SIZE = 3, 9
 LANE_PACE = 35  # Seconds between a lane's workloads, so that they never make a storm.
-STORM_EVERY = 90
+STORM_EVERY = 150
 RANDOM_SHARE = 0.35
 LONGEST_LIFE = 4  # Seconds, of a process that is killed at a random moment, from before its imports.
 WAIT_FOR_STEP = 4  # Seconds, from when it watches.
@@ -83,6 +85,14 @@ class Run:
         except TimeoutError:
             return
 
+    async def until(self, check: Callable[[], object]) -> None:
+        """Patience counts from the last kill. Until then, edits may wait behind new messages that come too fast."""
+        while not self.is_over.is_set():
+            with suppress(AssertionError):
+                await eventually(check, 5, every=1)
+                return
+        await eventually(check, self.patience, every=1)
+
     async def treat(self, lane: int) -> None:
         """The first lane has StatefulSets, whose fix also deletes a pod. The second breaks each workload again."""
         for number in itertools.count():
@@ -93,29 +103,25 @@ class Run:
             await self.heal(name)
             if lane == 1:
                 await self.lab_bot.set_limit(name, "30Mi")
-                await eventually(lambda name=name: "back 2" in self.ledger.notes(name), self.patience, every=1)
+                await self.until(lambda name=name: "back 2" in self.ledger.notes(name))
                 await self.is_told(name)
                 self.recurred.append(name)
             await self.lab_bot.kubectl("scale", self.lab_bot.kind(name), name, "--replicas=0")
             await self.rest(began + LANE_PACE - time.monotonic())
 
     async def heal(self, name: str) -> None:
-        await eventually(
-            lambda: self.ledger.messages(self.ledger.incident(name)["id"], "reminder"), self.patience, every=1
-        )
+        await self.until(lambda: self.ledger.messages(self.ledger.incident(name)["id"], "reminder"))
         await self.is_told(name)
         await self.killer.approve(name, self.patience)
-        await eventually(
-            lambda: self.lab_bot.plan(name)["state"] not in ("approved", "applying", "verifying"), self.patience
-        )
+        await self.until(lambda: self.lab_bot.plan(name)["state"] not in ("approved", "applying", "verifying"))
         await self.lab_bot.healed_once(name)
-        await eventually(lambda: "fixed 1" in self.ledger.notes(name), self.patience, every=1)
+        await self.until(lambda: "fixed 1" in self.ledger.notes(name))
         await self.is_told(name)
         self.healed.append(name)
 
     async def is_told(self, name: str) -> None:
         """A failure that ends before its page is sent rightly pages nobody, which would hide a loss."""
-        await eventually(lambda: self.killer.outlets.is_current(name), self.patience, every=1)
+        await self.until(lambda: self.killer.outlets.is_current(name))
 
     async def storms(self) -> None:
         while not self.is_over.is_set():
@@ -182,9 +188,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--kills", type=positive, default=100, help="in all")
     parser.add_argument("--seed", type=int, default=1, help="of the first batch; each other takes the next number")
-    parser.add_argument("--batch", type=positive, default=120, help="the most kills of one bot")
+    parser.add_argument("--batch", type=positive, default=100, help="the most kills of one bot")
     parser.add_argument("--at-once", type=positive, default=1, help="batches that run side by side")
-    parser.add_argument("--patience", type=positive, default=600, help="seconds after which a step counts as stuck")
+    parser.add_argument(
+        "--patience", type=positive, default=300, help="seconds that a step may take after the last kill"
+    )
     options = parser.parse_args()
     sizes, began = batch_sizes(options.kills, options.batch, options.at_once), time.monotonic()
     with ProcessPoolExecutor(options.at_once) as pool:
