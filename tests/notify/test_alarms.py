@@ -67,7 +67,7 @@ async def test_a_return_while_the_undo_is_being_applied_is_not_blamed_on_the_fix
         await world.see(over(OOM, 1))
     await write(world, OOM, "applying", "undo", 110, undoes="fix")
     await world.see(again(OOM, minutes=2))
-    await world.settled()
+    assert len(await pings(world)) == (1 if had_resolved else 0)  # A recurrence is told at once.
     written = {"state": "verified", "applied_at": OOM.taken_at + timedelta(seconds=111)}
     await world.store.run(lambda tx: tx.step(tx.plan("undo").but(**written), PODMEDIC))
     await world.see(again(OOM, minutes=3))
