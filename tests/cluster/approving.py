@@ -95,4 +95,5 @@ async def treat(cases):
             print(f"=== {story.__name__}, {time.monotonic() - start:.0f} s", *case.seen, sep="\n\n")
 
     failures = await asyncio.gather(*(told(story, case) for story, case in cases.items()))
-    assert not any(failures), "\n\n".join(filter(None, failures))
+    answers = [f"A click was answered: {one.content}" for one in next(iter(cases.values())).bot.slack.ephemerals]
+    assert not any(failures), "\n\n".join(filter(None, [*failures, *answers]))

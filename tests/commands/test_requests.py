@@ -32,10 +32,10 @@ class Office:
         self.config = Config(slack={"approvers": list(everything)}, remediation={"namespaces": ["*"]} | remediation)
         self.handler = RequestHandler(self.config, self.store)
 
-    async def add(self, name="web", namespace="shop", action="raise-memory", **fields):
+    async def add(self, name="web", namespace="shop", action="raise-memory", title="Raise it", **fields):
         now, target = datetime.now(UTC), Ref("Deployment" if namespace else "Node", namespace, name)
         change = Change(path=RESTARTED_AT, before=None, after="now") if action == "restart" else RAISE
-        proposal = Proposal(action=action, target=target, uid="u", title="Raise it", changes=(change,))
+        proposal = Proposal(action=action, target=target, uid="u", title=title, changes=(change,))
         usual = {"id": secrets.token_hex(5), "incident": name, "cluster": "default", "proposal": proposal}
         plan = Plan(**usual | {"proposed_at": now, "expires_at": now + timedelta(hours=1)} | fields)
         await self.store.run(lambda tx: tx.add_plan(plan, PODMEDIC))
@@ -185,6 +185,21 @@ async def test_the_cooldown_holds_back_the_same_workload_only(office):
 async def test_no_cooldown_follows_a_fix_that_is_old_did_not_help_or_was_not_written(office, earlier):
     await office.applied(**earlier)
     assert (await office.do("approve", await office.add())).released_at
+
+
+@pytest.mark.parametrize("state", ["verified", "untested"])
+async def test_no_cooldown_holds_back_the_next_step_after_a_fix_whose_failure_came_back(office, state):
+    await office.applied(minutes_ago=6, state=state)
+    await office.refuses("approve", await office.add(), "cooldown")  # The same fix again.
+    assert (await office.do("approve", await office.add(title="Raise it further"))).released_at
+
+
+@pytest.mark.parametrize(
+    "earlier", [{"incident": "of its sidecar"}, {"state": "verifying"}, {"state": "reverted"}, {"undone_by": "undo"}]
+)
+async def test_the_cooldown_holds_back_another_fix_unless_the_first_one_was_in_effect_and_failed(office, earlier):
+    await office.applied(**earlier)
+    await office.refuses("approve", await office.add(title="Raise it further"), "cooldown")
 
 
 async def test_two_fixes_of_one_workload_are_never_applied_at_once(office):

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from bot.model.errors import RequestDenied
 from bot.model.k8s.objects import dig
 from bot.model.k8s.units import Duration
-from bot.model.plan import UNDER_WAY, Actor, Plan
+from bot.model.plan import SETTLED, UNDER_WAY, Actor, Plan
 from bot.model.record import Json
 from bot.model.settings.core import Approvers, RemediationConfig
 from bot.model.snapshot import Ref
@@ -121,7 +121,7 @@ def check_pace(plan: Plan, recent: Sequence[Plan], settings: RemediationConfig, 
             continue
         if other.state in ("approved", "applying"):
             raise RequestDenied(f"Another fix of {plan.proposal.target} is being applied.")
-        if age < settings.cooldown and other.state != "ineffective":
+        if age < settings.cooldown and not _is_next_step(plan, other):
             raise RequestDenied(
                 f"{plan.proposal.target} was changed {Duration(age)} ago. "
                 f"Its cooldown ends in {Duration(settings.cooldown - age)}."
@@ -130,3 +130,9 @@ def check_pace(plan: Plan, recent: Sequence[Plan], settings: RemediationConfig, 
     if len(within_hour) >= settings.hourly_cap:
         wait = Duration(HOUR - within_hour[settings.hourly_cap - 1])
         raise RequestDenied(f"The cap of {settings.hourly_cap} fixes an hour is reached. Try again in {wait}.")
+
+
+def _is_next_step(plan: Plan, earlier: Plan) -> bool:
+    """Whether `earlier` did not help. If its failure came back only later, the same fix again is no next step."""
+    has_returned = earlier.state in SETTLED and earlier.incident == plan.incident and not earlier.undone_by
+    return earlier.state == "ineffective" or (has_returned and earlier.proposal.title != plan.proposal.title)
