@@ -206,7 +206,7 @@ class Reconciler:
 
         known, plans, history = await self._store.run(recall)
         latest = {id_: made[-1] for id_, made in plans.items() if made and not made[-1].proposal.undoes}
-        findings = without_leftovers(self._findings(snapshot, history), known, history)
+        findings = without_leftovers(self._findings(snapshot, history), known, history, snapshot)
         if snapshot.is_only_events:
             findings = findings_after_deletion(snapshot, known, self._playbooks())
         findings = [one for one in findings if snapshot.alerts or not self._is_remark(one)]

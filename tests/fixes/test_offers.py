@@ -9,6 +9,7 @@ from bot.fixes.policy.patches import other_values
 from bot.incidents.lifecycle import reconcile
 from bot.model.errors import NoPlan
 from bot.model.incident import Owner
+from bot.model.k8s.units import parse_time
 from bot.model.plan import UNDER_WAY, Change, Plan, Proposal
 from bot.model.settings.core import IncidentsConfig, RemediationConfig
 from bot.model.snapshot import Ref
@@ -122,7 +123,26 @@ def test_a_kill_from_before_a_verified_fix_resolved_the_incident_does_not_reopen
     (found,) = findings(snapshot)
     (incident,) = reconcile("c", [], [found], snapshot, IncidentsConfig())
     resolved = incident.but(id="i", state="resolved", resolved_at=found.seen_at + timedelta(seconds=seconds))
-    assert len(without_leftovers([found], [resolved], [plan(state)])) == kept
+    assert len(without_leftovers([found], [resolved], [plan(state)], snapshot)) == kept
+
+
+@pytest.mark.parametrize(
+    ("written", "healthy", "kept"),
+    [(-1, -1, 1), (60, -1, 0), (-1, 1, 0)],
+    ids=["a new pod", "an old pod", "before the watch, as by a StatefulSet's last pod of that name"],
+)
+def test_a_kill_that_is_reported_only_after_the_fix_was_verified_counts_if_it_is_a_new_pods(written, healthy, kept):
+    snapshot = recorded("stream-operator")
+    (found,) = findings(snapshot)
+    (incident,) = reconcile("c", [], [found], snapshot, IncidentsConfig())
+    resolved = incident.but(id="i", state="resolved", resolved_at=found.seen_at + timedelta(seconds=2))
+    (pod,) = snapshot.of_kind("Pod")
+    fix = plan(
+        "verified",
+        released_at=parse_time(pod["metadata"]["creationTimestamp"]) + timedelta(seconds=written),
+        healthy_since=found.seen_at + timedelta(seconds=healthy),
+    )
+    assert len(without_leftovers([found], [resolved], [fix], snapshot)) == kept
 
 
 def test_a_value_that_a_reviewer_changed_is_named():

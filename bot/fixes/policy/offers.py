@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from bot.actions.raise_memory import LIMIT
 from bot.actions.table import ACTIONS
+from bot.fixes.policy.verification import is_fresh
 from bot.model.errors import NoPlan
 from bot.model.evidence import Evidence, Fact
 from bot.model.finding import Finding
@@ -90,11 +91,29 @@ def history_facts(evidence: Evidence, history: Sequence[Plan]) -> Iterator[Fact]
                 yield Fact("history", fact.subject, {"outgrown": True}, "earlier fixes", text)
 
 
-def without_leftovers(findings: Sequence[Finding], known: Sequence[Incident], history: Sequence[Plan]) -> list[Finding]:
+def without_leftovers(
+    findings: Sequence[Finding], known: Sequence[Incident], history: Sequence[Plan], snapshot: Snapshot
+) -> list[Finding]:
     """Drop findings from before a fix resolved their incident: an old pod's last kill can be reported late."""
-    states = {plan.incident: plan.state for plan in history}
-    healed = {one.container: one.resolved_at for one in known if states.get(one.id) in SETTLED}
-    return [one for one in findings if not (one.seen_at and (at := healed.get(one.container)) and one.seen_at <= at)]
+    latest = {plan.incident: plan for plan in history}
+    healed = {
+        one.container: (one.resolved_at, fix)
+        for one in known
+        if one.resolved_at and (fix := latest.get(one.id)) and fix.state in SETTLED
+    }
+
+    def is_leftover(finding: Finding) -> bool:
+        if not finding.seen_at or finding.container not in healed:
+            return False
+        resolved_at, fix = healed[finding.container]
+        # A new pod's first kill can be reported late too, and that is no leftover.
+        pods = (pod for pod in snapshot.of_kind("Pod") if pod["metadata"]["name"] in finding.pods)
+        is_relapse = (
+            fix.healthy_since and finding.seen_at > fix.healthy_since and any(is_fresh(fix, one) for one in pods)
+        )
+        return finding.seen_at <= resolved_at and not is_relapse
+
+    return [one for one in findings if not is_leftover(one)]
 
 
 def is_same(one: Proposal, other: Proposal) -> bool:

@@ -95,7 +95,7 @@ def verify(plan: Plan, obj: Json | None, pods: list[Json], verify_for: Duration,
     if failure := next(filter(None, (_failure(plan, pod) for pod in new)), None):
         return plan.but(state="ineffective", outcome=failure)
     if obj["kind"] == "CronJob":
-        runs = (pod for pod in new if _is_fresh(plan, pod) and dig(pod, "status", "phase") == "Succeeded")
+        runs = (pod for pod in new if is_fresh(plan, pod) and dig(pod, "status", "phase") == "Succeeded")
         run = next((pod["metadata"]["name"] for pod in runs), None)
         outcome = f"The next run completed, in {run}." if run else "Waiting for the next run to complete."
         return plan.but(state="verified" if run else "verifying", outcome=outcome)
@@ -103,7 +103,7 @@ def verify(plan: Plan, obj: Json | None, pods: list[Json], verify_for: Duration,
     return _verify_pods(plan, obj, new, watch_for(plan, verify_for), now, is_rolled_out=is_rolled_out)
 
 
-def _is_fresh(plan: Plan, pod: Json) -> bool:
+def is_fresh(plan: Plan, pod: Json) -> bool:
     """Whether the pod started after the change. A roll-back can keep old pods, which prove nothing."""
     created = parse_time(dig(pod, "metadata", "creationTimestamp"))
     return created is not None and created >= plan.written_after - _CLOCK_SKEW
@@ -137,7 +137,7 @@ def _verify_pods(
         return plan.but(healthy_since=None, outcome="It is scaled to zero, so there are no pods to watch yet.")
     unready = [pod for pod in new if not has_condition(pod, "Ready")]
     ready = min(wanted, len(new) - len(unready))
-    fresh = min(wanted, sum(_is_fresh(plan, pod) and has_condition(pod, "Ready") for pod in new))
+    fresh = min(wanted, sum(is_fresh(plan, pod) and has_condition(pod, "Ready") for pod in new))
     count = f"{ready} of {wanted} {'new pods' if fresh == ready else 'pods'}"
     if ready < wanted and not (ready and _all_created_after(unready, plan.healthy_since)):
         waited = between(plan.applied_at, now) or Duration(0)
@@ -148,7 +148,7 @@ def _verify_pods(
             healthy_since=None, outcome=f"{count} are ready." + (" The API server refuses more." if refused else "")
         )
     if not fresh:
-        is_starting = any(_is_fresh(plan, pod) for pod in unready)
+        is_starting = any(is_fresh(plan, pod) for pod in unready)
         if (is_rolled_out and not is_starting) or (between(plan.applied_at, now) or 0) > _READY_TIMEOUT + watch:
             return plan.but(state="untested", healthy_since=None, outcome=_NO_NEW_POD)
         return plan.but(healthy_since=None, outcome="No pod that started after the change is ready yet.")
