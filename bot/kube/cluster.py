@@ -86,7 +86,7 @@ class KubeCluster:
         callers = CallerLogs(api, reader, config.logs)
         self._network_collector = NetworkCollector(api, self._network, self._suspects, reader, callers)
         self._other_watches = [
-            Watch(api, resource, namespace, self._consumer(resource), logged)
+            Watch(api, resource, namespace, self._consumer(resource), logged, optional=self._may_lack(resource))
             for resource in sorted((*WATCHED, *ONLY_HERE), key=lambda kind: kind.workload)
             for namespace in (self._namespaces if resource.namespaced else ("",))
         ]
@@ -107,6 +107,11 @@ class KubeCluster:
             recent,
             server_version,
         )
+
+    def _may_lack(self, resource: Kind) -> bool:
+        """A bot that is confined to namespaces is meant to do without cluster-wide kinds, unless it fixes nodes."""
+        is_needed = resource.namespaced or (resource == NODES and self._config.remediation.nodes)
+        return bool(self._config.cluster.namespaces) and not is_needed
 
     def _consumer(self, resource: Kind) -> Consumer:
         caches = (self._object_cache.kinds.get(resource.name), self._network.kinds.get(resource.name))

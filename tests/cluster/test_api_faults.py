@@ -222,6 +222,7 @@ async def test_rights_come_and_go_and_the_token_file_rotates(bot, namespace, pro
     await bot.card("without-events")
     tries = await eventually(lambda: len(listings(proxy, "events")) >= 4 and listings(proxy, "events"))
     assert tries[3].at - tries[2].at >= 1 and bot.output.count(denied) == 1
+    assert "Cannot list and watch nodes" not in bot.output  # It is confined, so that is as intended.
 
     allow(namespace, *others, "events")
     (tmp_path / "token").write_text(account(namespace, "second"))
