@@ -65,7 +65,7 @@ def namespace():
     kubectl("create", "namespace", name)
     kubectl("wait", "-n", name, "--for=create", "serviceaccount/default")
     yield name
-    kubectl("delete", "namespace", name, "--wait=false")
+    kubectl("delete", "namespace", name, "--ignore-not-found", "--wait=false")  # A test may have deleted it.
 
 
 @pytest.fixture

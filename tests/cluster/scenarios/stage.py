@@ -96,4 +96,4 @@ async def staged(scenarios, prefix):
             yield stages
     finally:
         await asyncio.gather(*(stage.clear() for stage in stages))
-        kubectl("delete", "namespace", *names, "--wait=false")
+        kubectl("delete", "namespace", *names, "--ignore-not-found", "--wait=false")
