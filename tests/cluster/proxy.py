@@ -42,28 +42,33 @@ class Fault:
     path: str  # A pattern for the end of the path.
     when: object = None  # A further test of the Request.
     times: int | None = 1  # None: until it is released.
-    after: bool = False  # The API server gets the request, and the fault strikes its reply.
+    after: bool = False  # The API server carries the request out, and the fault strikes its reply. A conflict passes.
     status: int | None = None
     body: bytes | None = None  # With `status`: what to answer in the place of a Status.
     headers: dict = field(default_factory=dict)
     silent: bool = False  # With `status`: send the head of the answer, and then nothing.
     verdict: str | None = None  # "pass" or "drop". None: hold.
     caught: list = field(default_factory=list)
+    is_over: bool = False
 
     def release(self):
         """Let what it holds go on, even if the sender is gone, and catch no more."""
-        self.verdict, self.times = "pass", 0
+        self.verdict, self.is_over = "pass", True
 
     def drop(self):
         """Cut the connections that it holds, and catch no more."""
-        self.verdict, self.times = "drop", 0
+        self.verdict, self.is_over = "drop", True
 
     def claims(self, request):
         fits = request.method == self.method and re.search(f"{self.path}$", request.path) and not request.is_dry_run
-        if not fits or self.times == 0 or (self.when and not self.when(request)):
+        if not fits or self.is_over or self.times == 0 or (self.when and not self.when(request)):
             return False
         self.times = self.times and self.times - 1
         return True
+
+    def unclaim(self):
+        if self.times is not None:
+            self.times += 1
 
 
 class Proxy:
@@ -176,7 +181,9 @@ class Proxy:
         tls = self._tls if self.token or self.passes_credentials else self._admin_tls
         async with self._session.request(request.method, url, data=body or None, headers=headers, ssl=tls) as reply:
             request.status = reply.status
-            if fault and fault.after and (answer := await _strike(fault, request, incoming)) is not None:
+            if fault and fault.after and reply.status == 409:  # A status update came first, and the bot will try again.
+                fault.unclaim()
+            elif fault and fault.after and (answer := await _strike(fault, request, incoming)) is not None:
                 return answer
             outgoing = web.StreamResponse(status=reply.status, headers={"Content-Type": reply.content_type})
             await outgoing.prepare(incoming)
