@@ -30,6 +30,7 @@ from bot.kube.network.gateways import GatewayWatches
 from bot.kube.network.suspects import Suspects
 from bot.kube.network.urgency import urgency_of
 from bot.kube.node_sizes import size_of
+from bot.kube.rbac.permissions import does_without
 from bot.kube.watch.events import EventFilter
 from bot.kube.watch.fanout import Fanout
 from bot.kube.watch.log_poller import LogPoller
@@ -109,9 +110,7 @@ class KubeCluster:
         )
 
     def _may_lack(self, resource: Kind) -> bool:
-        """A bot that is confined to namespaces is meant to do without cluster-wide kinds, unless it fixes nodes."""
-        is_needed = resource.namespaced or (resource == NODES and self._config.remediation.nodes)
-        return bool(self._config.cluster.namespaces) and not is_needed
+        return does_without(self._config, resource.plural, cluster_wide=not resource.namespaced)
 
     def _consumer(self, resource: Kind) -> Consumer:
         caches = (self._object_cache.kinds.get(resource.name), self._network.kinds.get(resource.name))

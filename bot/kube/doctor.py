@@ -12,7 +12,7 @@ from bot.kube.client.api import KubeApi, decode
 from bot.kube.client.connect import check_pods, open_api, server_version
 from bot.kube.lease import lease_name
 from bot.kube.rbac.access_review import Ask, Review, grant_command
-from bot.kube.rbac.permissions import NO_START, RIGHTS, Purpose, Right
+from bot.kube.rbac.permissions import NO_START, RIGHTS, Purpose, Right, does_without
 from bot.kube.rbac.sight import check_kinds
 from bot.kube.watch.pod_status import Named
 from bot.model.doctor import PATIENCE, DoctorCheck, Report, Status, problem
@@ -146,10 +146,9 @@ def _verdicts(config: Config, needs: Needs, review: Review, user: str | None) ->
         for right, asks in rights.items():
             if not (denied := [ask for ask in asks if review.allowed.get(ask) is False]):
                 continue
-            wants_nodes = config.remediation.nodes and right.resources == ("nodes",)
             if right.optional:
                 declined.append(_lack(right, denied, is_confined=is_confined))
-            elif is_confined and right.cluster_wide and not wants_nodes:
+            elif does_without(config, *right.resources, cluster_wide=right.cluster_wide):
                 done_without += right.resources
             else:
                 wanted += denied

@@ -1,9 +1,10 @@
 """Every right that podmedic uses in a cluster. The doctor, the chart and docs/reference/permissions.md follow it."""
 
 from bot.actions.table import ACTIONS
+from bot.config import Config
 from bot.model.k8s.rights import APPS, Purpose, Right
 
-__all__ = ["NO_START", "RIGHTS", "Purpose", "Right"]
+__all__ = ["NO_START", "RIGHTS", "Purpose", "Right", "does_without"]
 
 _READ = ("get", "list", "watch")
 _FOLLOW = ("list", "watch")
@@ -54,3 +55,9 @@ RIGHTS = (
     *sorted([*_FOR_ACTIONS, _EVENT], key=lambda right: (right.purpose, "list" in right.verbs)),  # Writes first.
 )
 # fmt: on
+
+
+def does_without(config: Config, *resources: str, cluster_wide: bool) -> bool:
+    """A bot that is confined to namespaces is meant to do without cluster-wide rights, unless it fixes nodes."""
+    wants_nodes = config.remediation.nodes and resources == ("nodes",)
+    return bool(config.cluster.namespaces) and cluster_wide and not wants_nodes
