@@ -135,4 +135,5 @@ def check_pace(plan: Plan, recent: Sequence[Plan], settings: RemediationConfig, 
 def _is_next_step(plan: Plan, earlier: Plan) -> bool:
     """Whether `earlier` did not help. If its failure came back only later, the same fix again is no next step."""
     has_returned = earlier.state in SETTLED and earlier.incident == plan.incident and not earlier.undone_by
+    # By title, since `repeats` misses a second restart, whose change holds a new time.
     return earlier.state == "ineffective" or (has_returned and earlier.proposal.title != plan.proposal.title)
